@@ -17,6 +17,7 @@ from book.tools.address import ROOT
 from book.tools.chapter import NOTEBOOKS
 
 DECKS = ROOT / "book" / "teaching" / "slides"
+RULE = "\n---\n"  # between two slides
 
 
 class DeckError(ValueError):
@@ -90,6 +91,17 @@ def _anchor(slide: str) -> str:
     return "-".join(re.findall(r"\w+", heading.lower()))
 
 
+def _borrow(folder: Path, name: str, first: str, last: str) -> str:
+    """Return the text of another deck's slides, from the address `first` to `last`."""
+    decks = sorted(deck.stem for deck in folder.glob("*.md"))
+    _only({name} & set(decks), f"slides({name!r})", decks)
+    slides = (folder / f"{name}.md").read_text("utf-8").split(RULE)
+    anchors = [_anchor(slide) for slide in slides]
+    for anchor in (first, last):
+        _only({anchor} & set(anchors), f"slides({name!r}, {anchor!r})", anchors)
+    return RULE.join(slides[anchors.index(first) : anchors.index(last) + 1]).strip()
+
+
 def _shipped(package: str, path: str) -> str:
     return (Path(find_spec(package).origin).parent / path).read_text("utf-8")
 
@@ -98,13 +110,17 @@ def render(deck: Path, notebooks: Path = NOTEBOOKS) -> str:
     """Return a deck as a page that needs no other file."""
     book = Book(notebooks)
     names = {"figure": book.figure, "number": book.number, "takeaways": book.takeaways}
-    try:
-        text = jinja2.Template(deck.read_text("utf-8"), undefined=jinja2.StrictUndefined).render(
-            names
+
+    def fill(text: str) -> str:
+        return jinja2.Template(text, undefined=jinja2.StrictUndefined).render(
+            names, slides=lambda name, first, last: fill(_borrow(deck.parent, name, first, last))
         )
+
+    try:
+        text = fill(deck.read_text("utf-8"))
     except (DeckError, jinja2.TemplateError) as error:
         raise DeckError(f"{deck.name}: {error}") from error
-    slides = [slide.split("\nNotes:") for slide in text.split("\n---\n")]
+    slides = [slide.split("\nNotes:") for slide in text.split(RULE)]
     for number, parts in enumerate(slides, 1):
         if len(parts) != 2:
             raise DeckError(f'{deck.name}: slide {number} needs one line that starts "Notes:".')

@@ -1,5 +1,7 @@
 """Decks take their figures and numbers from the notebooks, or say clearly that they cannot."""
 
+import re
+
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
@@ -42,6 +44,31 @@ def test_deck_shows_what_the_chapter_shows(render):
     assert second.ul.text.strip() == "See this."
 
 
+def test_deck_borrows_a_run_of_slides(render, tmp_path):
+    other = [f'## Part {name}\n\nNotes: Of {{{{ number(1, "n:,") }}}}.\n' for name in "abcd"]
+    (tmp_path / "other.md").write_text("\n---\n\n".join(other), "utf-8")
+    found = render('# A talk\n\nNotes: None.\n\n---\n\n{{ slides("other", "part-b", "part-c") }}')
+    assert [section["id"] for section in found.select("section")] == ["a-talk", "part-b", "part-c"]
+    assert found.select("aside")[-1].text.strip() == "Of 1,000."
+
+
+def test_plans_name_the_slides_that_their_links_open():
+    """A link's text is the slide's heading, and a range after it starts at the slide's number."""
+    decks = {
+        deck.stem: re.findall(r'<section id="(.*?)">', slides.render(deck))
+        for deck in slides.DECKS.glob("*.md")
+    }
+    assert all(len(set(anchors)) == len(anchors) for anchors in decks.values())
+    for plan in ("lecture", "module"):
+        text = (slides.DECKS.parent / f"{plan}.md").read_text("utf-8")
+        links = re.findall(r'"slides/(\w+)\.html#?(.*?)">(.*?)</a>, (\d+)–(\d+)', text)
+        assert len(links) >= 6
+        for deck, anchor, heading, first, last in links:
+            opened = anchor or decks[deck][0]
+            assert opened == slides._anchor(heading) == decks[deck][int(first) - 1]
+            assert int(first) < int(last) <= len(decks[deck])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -50,6 +77,8 @@ def test_deck_shows_what_the_chapter_shows(render):
         ('{{ figure(2, "curve") }}', "Chapter 2 has 0 matches"),
         ('{{ number(1, "n") }}', r"0 matches(?s:.*)n:, -> 1,000"),
         ('{{ number(1, "k") }}', "2 matches"),
+        ('{{ slides("gone", "a", "b") }}', r"slides\('gone'\) has 0 matches"),
+        ('{{ slides("talk", "a", "b") }}', r"slides\('talk', 'a'\) has 0 matches"),
         ("{{ picture }}", "undefined"),
         ("# A talk with no notes", "slide 1 needs"),
     ],
