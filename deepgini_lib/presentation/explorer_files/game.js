@@ -21,11 +21,12 @@ start("game", ({ rounds, budget, sheet, tests, mistakes }) => {
     const verdict = test.wrong ? `✗ said ${test.said}, is ${test.truth}` : `✓ said ${test.said}`;
     const lines = revealed ? [verdict, `ξ ${test.score}`] : [];
     cards[i].replaceChildren(
+      html("span", { class: "dg-number" }, `no. ${i + 1}`),
       html("span", { class: "dg-image", style }),
       ...lines.map((text, line) => html("span", { class: test.wrong && !line ? "dg-mistake" : "" }, text)),
       html("b", { class: "dg-caption" }, pickers.join("\n")));
     fill(cards[i], { "aria-pressed": picks.has(i),
-      "aria-label": [`Image ${i + 1}`, ...lines, ...pickers].join(", ") }, []);
+      "aria-label": [`Image no. ${i + 1}`, ...lines, ...pickers].join(", ") }, []);
   }
 
   function draw() {
