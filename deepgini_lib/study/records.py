@@ -29,7 +29,6 @@ TABLES = {
     "growth": "rq2",
     "rq3": "rq3",
     "protocols": "protocols",
-    "epochs": "epochs",
 }
 
 
@@ -41,9 +40,9 @@ def results_folder(folder: str | Path | None = None) -> Path:
 def load_results(table: str, folder: str | Path | None = None) -> pd.DataFrame:
     """Return one of the study's tidy tables, or "paper" for the figures that the paper gives.
 
-    The tables are "rq1", "rq2", "rq3", "cards", "attacks", "curves", "ablation", "growth",
-    "protocols" and "epochs". They are the ones shipped with the library, unless `folder` or the
-    environment variable ``DEEPGINI_RESULTS`` names the output of your own ``deepgini study``.
+    The tables are "rq1", "rq2", "rq3", "cards", "attacks", "curves", "ablation", "growth" and
+    "protocols". They are the ones shipped with the library, unless `folder` or the environment
+    variable ``DEEPGINI_RESULTS`` names the output of your own ``deepgini study``.
 
     >>> list(load_results("rq1").columns[:6])
     ['dataset', 'model', 'seed', 'pool', 'method', 'apfd']

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from deepgini_lib import crosscheck, storage
 from deepgini_lib.core import selection
-from deepgini_lib.study import altered, epochs, protocols, records, rq1, rq2, rq3
+from deepgini_lib.study import altered, protocols, records, rq1, rq2, rq3
 from deepgini_lib.study.sizes import QUESTIONS, SIZES, SUBJECTS, Effort
 from deepgini_lib.study.subject import Subject
 from deepgini_lib.subjects import attacks, environment
@@ -26,7 +26,6 @@ _QUESTIONS: dict[str, tuple[Callable[[Subject], Tables], Callable[[Subject], boo
     "rq2": (rq2.run, lambda subject: subject.seed == 0),
     "rq3": (rq3.run, lambda subject: True),
     "protocols": (protocols.run, lambda subject: subject.name == protocols.SUBJECT),
-    "epochs": (epochs.run, lambda subject: subject.name == epochs.SUBJECT),
 }
 
 
@@ -45,9 +44,8 @@ def run_study(
     Args:
         size: "quick", "book" or "full".
         subjects: Names such as "mnist-lenet5". By default all eight, or that one for "quick".
-        questions: Any of "rq1", "rq2", "rq3", "protocols" and "epochs". RQ2 is timed on seed 0
-            only. The protocols are compared on seed 0 of MNIST LeNet-5, and shorter trainings on
-            seed 0 of CIFAR-10 VGG-16.
+        questions: Any of "rq1", "rq2", "rq3" and "protocols". RQ2 is timed on seed 0 only, and
+            the protocols are compared on seed 0 of MNIST LeNet-5.
         seeds: The training seeds. By default those of the size.
         output: Where the results go. By default ``results/SIZE`` in the cache.
         bfloat16: Whether the deep models train in mixed precision.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-QUESTIONS = ("rq1", "rq2", "rq3", "protocols", "epochs")
+QUESTIONS = ("rq1", "rq2", "rq3", "protocols")
 ALL_BUDGETS = tuple(range(1, 11))
 
 

@@ -22,9 +22,9 @@ RECIPES: dict[tuple[str, str], Recipe] = {
     ("fashion", "lenet1"): Recipe(15, learning_rate=0.005),
     ("fashion", "resnet20"): Recipe(8, "sgd", 0.2, 0.005, shift=1, flip=True),
     ("cifar10", "resnet20"): Recipe(18, "sgd", 0.2, 0.005, shift=3, flip=True),
-    ("cifar10", "vgg16"): Recipe(20, "sgd", 0.05, 0.005, shift=2, flip=True),
+    ("cifar10", "vgg16"): Recipe(6, "sgd", 0.05, 0.005, shift=2, flip=True),
     ("svhn", "lenet5"): Recipe(15, weight_decay=0.05, shift=1),
-    ("svhn", "vgg16"): Recipe(8, "sgd", 0.05, 0.005, shift=2),
+    ("svhn", "vgg16"): Recipe(4, "sgd", 0.05, 0.005, shift=2),
 }
 
 

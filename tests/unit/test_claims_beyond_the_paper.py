@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import deepgini_lib as dg
+from deepgini_lib.crosscheck import DESIGNED_ON
 from deepgini_lib.study.records import SHIPPED
+
+DEEP = {"resnet20", "vgg16"}
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +39,23 @@ def test_the_four_uncertainty_scores_succeed_and_fail_together(apfd):
 def test_the_gain_is_largest_on_attacked_pools(log_ratio, method):
     by_pool = log_ratio[method].groupby("pool").mean()
     assert set(by_pool.nlargest(2).index) == {"original", "corrupted"}
+
+
+def test_only_the_blend_falls_behind_and_only_on_deep_models_that_nobody_attacks(apfd, log_ratio):
+    assert (apfd.crosscheck_adaptive > apfd.deepgini).all()
+    loss = (apfd.deepgini - apfd.crosscheck).rename("loss").reset_index()
+    assert set(loss.query("loss > 0").model) <= DEEP
+    assert set(loss.query("loss > 0").pool) <= {"original", "corrupted"}
+    assert set(loss.query("loss > 0.005").pool) == {"original"}
+    on_deep = log_ratio.query("model in @DEEP and pool == 'original'").crosscheck
+    assert np.exp(on_deep.mean()) == pytest.approx(1, abs=0.05)
+
+
+def test_the_three_ratios_meet_their_targets(log_ratio):
+    held_out = log_ratio[~log_ratio.index.droplevel("pool").isin(DESIGNED_ON)]
+    assert np.exp(held_out.crosscheck.mean()) <= 0.5
+    assert np.exp(held_out.crosscheck_adaptive.mean()) <= 0.33
+    assert np.exp(held_out.crosscheck_adaptive.xs("original", level="pool").mean()) <= 0.75
 
 
 def test_each_part_adds_something_and_the_witness_most(log_ratio):

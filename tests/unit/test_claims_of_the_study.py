@@ -103,7 +103,6 @@ def test_the_readme_quotes_the_shipped_results(apfd, retrained, seconds):
     slower = seconds.filter(regex=COVERAGE).div(seconds.deepgini, axis=0).max(axis=None)
     text = " ".join((Path(__file__).parents[2] / "README.md").read_text("utf-8").split())
     for figure in (
-        f"{len(original)} of the paper's 8 subjects",
         f"is {original.deepgini.min():.2f} to {original.deepgini.max():.2f}",
         f"reaches {best_coverage.min():.2f} to {best_coverage.max():.2f}",
         f"takes {slower:.0f} times",

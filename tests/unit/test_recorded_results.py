@@ -24,7 +24,7 @@ LEAST_ACCURACY = {
     ("svhn", "vgg16"): 0.94,
 }
 CARDS = dg.load_results("cards", records.SHIPPED).set_index(["dataset", "model", "seed"])
-RECORDED = sorted({key[:2] for key in CARDS.index})
+RECORDED = sorted(LEAST_ACCURACY)
 
 
 def shipped(table, dataset, model):
@@ -33,7 +33,7 @@ def shipped(table, dataset, model):
 
 
 @pytest.mark.parametrize(("dataset", "model"), RECORDED)
-def test_a_recorded_subject_has_every_seed_pool_method_and_budget(dataset, model):
+def test_each_subject_has_every_seed_pool_method_and_budget(dataset, model):
     effort = SIZES["book"][model]
     rq1, retrained = shipped("rq1", dataset, model), shipped("rq3", dataset, model)
     assert set(rq1.seed) == set(retrained.seed) == set(effort.seeds)

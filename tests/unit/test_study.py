@@ -13,11 +13,10 @@ import pandas as pd
 import pytest
 
 import deepgini_lib as dg
-from deepgini_lib.study import epochs, intervals, methods, records, rq3, runner
+from deepgini_lib.study import intervals, methods, records, rq3, runner
 from deepgini_lib.study.sizes import SIZES, Effort
 from deepgini_lib.study.subject import Subject
 from deepgini_lib.subjects.datasets import Dataset
-from deepgini_lib.subjects.recipes import Recipe
 from deepgini_lib.subjects.weights import embedded_trained
 
 TINY = Effort((0,), 300, 60, 384, (10,), (5,), resamples=20, embedded=True)
@@ -160,20 +159,6 @@ def test_times_and_protocols_are_recorded(home, monkeypatch):
     labels = dg.load_results("protocols", home / "results").set_index("protocol").labels
     assert labels["whole training set"] == labels["fine-tune"] < labels["no split"]
     assert labels["no split"] <= labels["cumulative"]
-
-
-def test_a_shorter_training_changes_only_the_epochs(home, monkeypatch):
-    subject = tiny_subject()
-    monkeypatch.setattr(epochs, "SUBJECT", subject.name)
-    monkeypatch.setattr(epochs, "FEWER", [1])
-    runner.study(subject, ["epochs"], home / "results", "tiny")
-    rows = dg.load_results("epochs", home / "results").set_index("epochs")
-    own = Recipe(**subject.card["recipe"])
-    shorter = dg.train("mnist", "lenet5", data=subject.data, recipe=replace(own, epochs=1))
-    rq1 = dg.load_results("rq1", home / "results").set_index(["pool", "method"])
-    assert list(rows.index) == [1, own.epochs]
-    assert rows.accuracy[1] == pytest.approx(shorter.card["accuracy"], abs=1e-5)
-    assert rows.apfd[own.epochs] == rq1.apfd["original", "deepgini"]
 
 
 def test_chapters_can_be_pointed_at_a_readers_results(finished, monkeypatch):
