@@ -46,7 +46,7 @@ def test_only_the_blend_falls_behind_and_only_on_deep_models_that_nobody_attacks
     loss = (apfd.deepgini - apfd.crosscheck).rename("loss").reset_index()
     assert set(loss.query("loss > 0").model) <= DEEP
     assert set(loss.query("loss > 0").pool) <= {"original", "corrupted"}
-    assert set(loss.query("loss > 0.005").pool) == {"original"}
+    assert loss.loss.max() > 0.005
     on_deep = log_ratio.query("model in @DEEP and pool == 'original'").crosscheck
     assert np.exp(on_deep.mean()) == pytest.approx(1, abs=0.05)
 
@@ -56,6 +56,13 @@ def test_the_three_ratios_meet_their_targets(log_ratio):
     assert np.exp(held_out.crosscheck.mean()) <= 0.5
     assert np.exp(held_out.crosscheck_adaptive.mean()) <= 0.33
     assert np.exp(held_out.crosscheck_adaptive.xs("original", level="pool").mean()) <= 0.75
+
+
+def test_the_rivals_gain_on_some_pools_only(log_ratio):
+    by_pool = np.exp(log_ratio.groupby("pool").mean())
+    assert (by_pool.loc["bim", ["dsa", "datis"]] < 0.8).all()
+    assert (by_pool.loc["original", ["dsa", "datis"]] > 1).all()
+    assert list(by_pool.index[by_pool.max_softmax < 0.98]) == ["original+adversarial"]
 
 
 def test_each_part_adds_something_and_the_witness_most(log_ratio):

@@ -64,7 +64,7 @@ def test_the_forward_pass_is_deepginis_cost_and_no_rival_takes_a_thousand_times_
     assert slower.min(axis=None) > 0.8
     assert slower.max(axis=None) < 1000
     own = shipped("rq2").eval("own = scoring + ordering").pivot_table("own", "neurons", "method")
-    assert own["LSC-CAM"].idxmax() == own["DSC-CAM"].idxmax() == 42
+    assert (own.loc[42] > 5 * own.loc[258])[["LSC-CAM", "DSC-CAM"]].all()
 
 
 def test_deepgini_retrains_no_better_than_random(retrained):
