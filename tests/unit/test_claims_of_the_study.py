@@ -74,15 +74,18 @@ def test_deepgini_retrains_no_better_than_random(retrained):
     for budget in (1, 5, 10):
         assert retrained.deepgini[budget].mean() < retrained.random[budget].mean()
     assert (retrained.deepgini[10] < retrained.random[10] + 0.01).all()
+    ahead = retrained.loc[1].query("deepgini > random").reset_index()
+    assert set(ahead.model) <= {"resnet20", "vgg16"}
 
 
 def test_the_mix_of_confusions_explains_the_deficit_and_the_mix_of_attacks_does_not(retrained):
-    small = retrained.loc[1].mean()
-    deficit = small.random - small.deepgini
-    assert small.deepgini_per_attack - small.deepgini < deficit / 4
-    assert small.deepgini_per_confusion - small.deepgini > 3 * deficit / 4
+    change = retrained.sub(retrained.deepgini, axis=0).loc[[1, 5, 10]].mean()
+    assert change.deepgini_per_attack < change.random / 4
+    assert change.deepgini_per_confusion > 3 * change.random / 4
     picks = shipped("rq3").query("dataset == 'mnist' and model == 'lenet5' and budget == 1")
     assert picks.mismatch.corr(picks.accuracy) < -0.7
+    means = picks.groupby("method")[["mismatch", "accuracy"]].mean()
+    assert (means.loc["diverse"] > means.loc["random"]).all()
 
 
 def test_only_the_cumulative_protocol_favours_deepgini():
